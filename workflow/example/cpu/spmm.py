@@ -3,6 +3,7 @@
 # The versions are in the file that the config's `run` names, so that editing one makes the captures stale.
 
 import argparse
+import gc
 import os
 from collections.abc import Callable
 from itertools import pairwise
@@ -109,4 +110,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    gc.freeze()  # or Python would look through NumPy's objects for garbage, in a timed call and as it ends
     main()
