@@ -108,7 +108,7 @@ def test_a_job_out_of_time_keeps_its_cells_and_the_next_gets_more(study):
 # The job, with a clock that runs out once the workload hangs.
 EXPIRING_WHEN_HELD = """
 import os, subprocess, sys, time
-from profgrid.pipeline.__main__ import main
+from profgrid.pipeline.jobs.dispatch import run_job
 
 def wait(process, timeout=None, real=subprocess.Popen.wait):
     while timeout and process.poll() is None:
@@ -118,7 +118,7 @@ def wait(process, timeout=None, real=subprocess.Popen.wait):
     return real(process)
 
 subprocess.Popen.wait = wait
-sys.exit(main(sys.argv[1]))
+sys.exit(run_job(sys.argv[1]))
 """
 
 

@@ -1,8 +1,10 @@
 """One invocation of Snakemake: planning it while the Snakefile is read, and telling the rules their files."""
 
+import gc
 import logging
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -15,6 +17,7 @@ from profgrid.pipeline import state
 from profgrid.pipeline.capture_plan import CapturePlan
 from profgrid.pipeline.cell_problems import CELL_PROBLEMS
 from profgrid.pipeline.conversion_plan import stamp_conversions
+from profgrid.pipeline.forkserver.server import serving
 from profgrid.pipeline.options import RunOptions, config_overrides, only_looks, user_values
 from profgrid.pipeline.plan import Plan
 from profgrid.pipeline.prune import prune
@@ -61,6 +64,14 @@ def study_lock(root: Path) -> Iterator[None]:
         yield
 
 
+def _end_promptly() -> None:
+    """Python would wait out the timers of Snakemake's rate limit, a second, and then collect its garbage."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer) and thread.function.__module__ == "snakemake.scheduling.job_scheduler":
+            thread.cancel()
+    gc.freeze()
+
+
 class Run:
     """A method that takes `wildcards` is an input function. One that takes a name with wildcards returns one."""
 
@@ -86,6 +97,7 @@ class Run:
         if main:
             self._write_settings()
         if main and not looking:
+            self._held.enter_context(serving())
             write_if_changed(RUN_CONFIG, plan.study.config.model_dump_json(exclude_unset=True))
             prune(plan, self.reports)
             plan.study.digests.save(forget_unused=True)
@@ -110,6 +122,7 @@ class Run:
             self._files.put(state.settings("strict"), {"problems": self.plan.problems, "checked": sorted(checked)})
 
     def _finish(self, rules_run: set[str], *, failed: bool) -> list[str]:
+        _end_promptly()
         with self._held:
             if self.plan.options.strict and not failed and not any(name.endswith("strict") for name in rules_run):
                 self.plan.notes.append("`strict` checked nothing, as it needs a named target, such as `tables`.")

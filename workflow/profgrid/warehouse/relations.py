@@ -49,23 +49,23 @@ def connect(
     tuned = ", ".join(map(literal, context.config.tune))
     con.execute(f"CREATE MACRO internal.is_tuned(name) AS list_contains([{tuned}]::VARCHAR[], name)")
     con.execute((_FOLDER / "macros.sql").read_text(encoding="utf-8"))
-    definitions = dict(_definitions())
+    known = dict(definitions())
     parquet = {name: _parquet_rows(table, files.get(name, {})) for name, table in STORED_TABLES.items()}
-    definitions[inner_names.RELATION] = _Definition(frozenset(), partial(inner_names.build, parquet))
+    known[inner_names.RELATION] = _Definition(frozenset(), partial(inner_names.build, parquet))
     for name, table in STORED_TABLES.items():
         load = partial(_load, table, parquet[name], "TABLE" if database else "VIEW")
-        definitions[f"stored.{name}"] = _Definition(frozenset({inner_names.RELATION}), load)
-        definitions.setdefault(name, _from_sql(f"CREATE VIEW {name} AS SELECT * FROM stored.{name}"))
+        known[f"stored.{name}"] = _Definition(frozenset({inner_names.RELATION}), load)
+        known.setdefault(name, _from_sql(f"CREATE VIEW {name} AS SELECT * FROM stored.{name}"))
     built: set[_Definition] = set()
 
     def build(names: Iterable[str]) -> None:
-        for definition in filter(None, map(definitions.get, sorted(names))):
+        for definition in filter(None, map(known.get, sorted(names))):
             if definition not in built:
                 built.add(definition)
                 build(definition.reads)
                 definition.build(con, context)
 
-    build(definitions if only_for is None else relations_in(only_for))
+    build(known if only_for is None else relations_in(only_for))
     con.execute("COMMIT")
     return con
 
@@ -76,14 +76,14 @@ def relations_in(sql: str) -> frozenset[str]:
 
 
 @cache
-def _definitions() -> dict[str, _Definition]:
-    definitions = {f"neutral.{part}": _from_sql(part_sql(part, TOOLS)) for part in PARTS}
+def definitions() -> dict[str, _Definition]:
+    found = {f"neutral.{part}": _from_sql(part_sql(part, TOOLS)) for part in PARTS}
     for prefix, folder in (("", "views"), ("internal.", "views/internal")):
         for file in shared_and_tool_files(_FOLDER, f"{folder}/*.sql"):
-            definitions[prefix + file.stem] = _from_sql(file.read_text(encoding="utf-8"))
+            found[prefix + file.stem] = _from_sql(file.read_text(encoding="utf-8"))
     for step in shared_and_tool_modules(steps):
-        definitions |= dict.fromkeys(step.CREATES, _Definition(frozenset(step.READS), step.build))
-    return definitions
+        found |= dict.fromkeys(step.CREATES, _Definition(frozenset(step.READS), step.build))
+    return found
 
 
 def _from_sql(sql: str) -> _Definition:
