@@ -3,13 +3,13 @@
 CREATE TABLE internal.part_kernels AS
 WITH timed AS (
     SELECT
-        part_id, kernel_name, sum(calls)::BIGINT AS calls, sum(total_ns) AS total_ns,
+        part_id, capture_id, kernel_name, sum(calls)::BIGINT AS calls, sum(total_ns) AS total_ns,
         nullif(flatten(list(launch_ids)), []) AS launch_ids
     FROM internal.operation_kernels
     JOIN internal.capture_parts USING (capture_id, range_label, kernel_label)
-    GROUP BY part_id, kernel_name
+    GROUP BY part_id, capture_id, kernel_name
     UNION ALL
-    SELECT part_id, kernel_name, calls, total_ns, NULL
+    SELECT part_id, capture_id, kernel_name, calls, total_ns, NULL
     FROM internal.timed_kernels
     JOIN internal.capture_parts USING (capture_id, kernel_label)
     WHERE range_label IS NULL
@@ -19,9 +19,10 @@ divided AS (
 ),
 -- A capture that is one part also shows the kernels that do not count.
 shown AS (
-    SELECT part_id, kernel_name FROM timed
+    SELECT part_id, capture_id, kernel_name FROM timed
     UNION
-    SELECT part_id, kernel_name FROM internal.kernel_totals JOIN internal.setting_captures USING (capture_id) WHERE NOT is_split
+    SELECT part_id, capture_id, kernel_name
+    FROM internal.kernel_totals JOIN internal.setting_captures USING (capture_id) WHERE NOT is_split
 )
 SELECT
     part_id, capture_id, kernel_name, whole.mangled_name,
@@ -31,8 +32,8 @@ SELECT
     timed.total_ns / coalesce(operations, iterations, 1) AS operation_ns,
     launch_ids
 FROM shown
-JOIN internal.setting_captures USING (part_id)
+JOIN internal.setting_captures USING (part_id, capture_id)
 JOIN divided USING (capture_id)
 JOIN internal.kernel_totals AS whole USING (capture_id, kernel_name)
-LEFT JOIN timed USING (part_id, kernel_name)
+LEFT JOIN timed USING (part_id, capture_id, kernel_name)
 LEFT JOIN internal.part_operations USING (part_id);
