@@ -11,6 +11,9 @@ from pathlib import Path
 
 import profgrid
 
+CHECKOUT = Path(__file__).resolve().parents[1]
+FIRST_RELEASE = "0cfbe38"
+
 # Linux counts a parent's memory towards its child's peak, so commands start from a small go-between.
 _GO_BETWEEN = """
 import os, sys, time
@@ -65,9 +68,30 @@ def median_of(repeats: int, take: Callable[[], Cost]) -> Cost:
     return sorted((take() for _ in range(repeats)), key=lambda cost: cost.seconds)[repeats // 2]
 
 
-def pipeline(study: Path, *arguments: str) -> Cost:
-    """A run of Snakemake on two cores."""
-    return measure([sys.executable, "-m", "snakemake", "-s", profgrid.snakefile(), "--cores", "2", *arguments], study)
+def pipeline(study: Path, *arguments: str, checkout: Path | None = None, cores: int = 2) -> Cost:
+    """A run of Snakemake, with this profgrid or that of a `checkout`."""
+    snakefile = checkout / "Snakefile" if checkout else profgrid.snakefile()
+    variables = {"PYTHONPATH": str(checkout / "workflow")} if checkout else None
+    return measure([sys.executable, "-m", "snakemake", "-s", snakefile, "--cores", cores, *arguments], study, variables)
+
+
+def export(commit: str, folder: Path) -> Path:
+    """A commit's files, with their bytecode."""
+    folder.mkdir()
+    files = subprocess.run(["git", "archive", commit], cwd=CHECKOUT, capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x"], cwd=folder, input=files, check=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", "workflow"], cwd=folder, check=True)
+    return folder
+
+
+def in_turns(repeats: int, *takes: Callable[[Path], Cost]) -> list[Cost]:
+    """The median of each, given a new folder each time. They alternate, as the machine's speed drifts."""
+    costs: list[list[Cost]] = [[] for _ in takes]
+    for _ in range(repeats):
+        for own, take in zip(costs, takes, strict=True):
+            with tempfile.TemporaryDirectory(prefix="profgrid-benchmark-") as folder:
+                own.append(take(Path(folder, "study")))
+    return [median_of(repeats, own.pop) for own in costs]
 
 
 def one_rule_snakefile(work: Path) -> Cost:

@@ -12,10 +12,9 @@ from contextlib import closing
 from pathlib import Path
 
 import profgrid
+from harness import CHECKOUT
 from profgrid import vendor
 from profgrid.errors import ProfgridError
-
-CHECKOUT = Path(__file__).resolve().parents[2]
 
 
 def program(name: str) -> Path:
