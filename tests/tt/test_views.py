@@ -9,6 +9,7 @@ from profgrid.profilers.tt.plots import ops as tt_ops
 from profgrid.reports.chart import Style
 from profgrid.warehouse.adhoc import open_file, open_subtree
 from profgrid.warehouse.rows import query
+from support.plots import look_at
 from support.tt import GAP, corpus_file, host_op, log_text, marker, op, ops_text, signpost, write, zone
 
 TWO_DEVICES = [
@@ -100,8 +101,10 @@ def drawn(chart):
 
 def test_the_op_plot_marks_doubtful_versions_and_loses_no_time(con):
     few, many = tt_ops.gpu_charts(con, "local")
-    legend = [text.get_text() for text in drawn(few).legends[0].texts]
-    assert legend == ["v1: 2.20 µs", "v2: 0.800 µs (caveat)", "v4: 0.00500 µs (caveat)"]
+    assert look_at(few).says("† Its capture is partial") and not look_at(many).says("†")
+    sums = [text for text in look_at(few).texts if text.startswith(("2.20 ", "800 ", "5.00 "))]
+    assert {"2.20 µs", "800 ns †", "5.00 ns †"} <= set(sums)
+    assert [look_at(chart, paper=paper).faults() for chart in (few, many) for paper in (False, True)] == [[]] * 4
     assert many.data.column("op_code") == [*(f"Op{n}" for n in range(15, 3, -1)), "all others"]
     assert sum(many.data.column("total_ns")) == sum(range(1, 16))
 
@@ -111,6 +114,15 @@ def test_the_heatmap_puts_each_cores_slowest_processor_in_its_place(con):
     tile, kernel = (axes for axes in drawn(chart).axes if axes.get_title())
     assert (tile.get_title(), kernel.get_title()) == ("tile", "BRISC-KERNEL")
     assert tile.collections[0].get_array().tolist() == [[20, None, None], [None, None, 80]]
+
+
+def test_a_log_of_one_core_has_a_bar_for_each_zone():
+    with open_file(corpus_file("gslog_fullbuffer.csv")) as real:
+        [(gpu,)] = values(real, "SELECT gpu FROM captures")
+        [chart] = tt_cores.gpu_charts(real, gpu)
+    seen = look_at(chart)
+    assert seen.says("core (1, 1), the only one") and seen.faults() == []
+    assert {"TEST-FULL", "BRISC-KERNEL", "BRISC-FW"} <= set(seen.texts)
 
 
 def test_eight_real_devices_merge_to_the_vendors_total():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from profgrid.cell import Cell
 from profgrid.reports.chart import Chart, Style
 from profgrid.reports.display_names import display_names
 from profgrid.reports.plot_text import time_unit
+from profgrid.reports.value_text import duration_text
 from profgrid.reports.wording import clipped, three_digits
 from profgrid.warehouse.rows import Rows, query
 
@@ -67,7 +69,7 @@ def gpu_charts(con: DuckDBPyConnection, gpu: str) -> Iterator[Chart]:
             name=f"tt_cores_{cell.stem}",
             title=f"Zone time by core: {shown}" + ("" if status == "ok" else f" ({status} capture)"),
             caption="The mean time of one call of each zone, on the core's slowest processor and chip. "
-            "Grey cores never entered it. Each zone has its own scale, from zero.",
+            "In a grid, grey cores never entered it, and each zone has its own scale, from zero.",
             data=Rows(rows.columns[5:], [row[5:] for row in group]),
             draw=draw,
             synthetic=origin == "synthetic",
@@ -78,6 +80,9 @@ def gpu_charts(con: DuckDBPyConnection, gpu: str) -> Iterator[Chart]:
 def draw(figure: Figure, data: Rows, style: Style) -> None:
     zones = list(dict.fromkeys(data.column("zone")))
     xs, ys = (range(min(data.column(axis)), max(data.column(axis)) + 1) for axis in ("core_x", "core_y"))
+    if len(xs) == len(ys) == 1:
+        _draw_only_core(figure, data, style)
+        return
     columns = min(len(zones), 2 if style.width_in < 5 or len(zones) == 4 else 3)
     rows = -(-len(zones) // columns)
     grid_in = min(3.0, 0.6 * style.width_in / columns * min(len(ys) / len(xs), 1.2))
@@ -88,6 +93,19 @@ def draw(figure: Figure, data: Rows, style: Style) -> None:
         axes = figure.add_subplot(panels[number])
         _draw_zone(figure, axes, [row for row in data if row["zone"] == zone], xs, ys)
         axes.set_title(clipped(zone, 32), fontsize="medium")
+
+
+def _draw_only_core(figure: Figure, data: Rows, style: Style) -> None:
+    """A grid of one square would show nothing but its number."""
+    from profgrid.reports.drawing.bars import draw_bars
+    from profgrid.reports.drawing.lettering import MUTED
+    from profgrid.reports.drawing.marks import Mark, Scale
+
+    (unit, unit_ns), core = time_unit(data.column("mean_ns")), next(iter(data))
+    label = f"Mean time on core ({core['core_x']}, {core['core_y']}), the only one ({unit})"
+    marks = [Mark("", "", row["zone"], row["mean_ns"] / unit_ns) for row in data]
+    scale = Scale("amount", label, lambda mark: duration_text((mark.value or 0) * unit_ns))
+    draw_bars(figure, marks, replace(style, colours=dict.fromkeys(data.column("zone"), MUTED)), scale)
 
 
 def _draw_zone(figure: Figure, axes: Axes, cores: list[dict[str, Any]], xs: range, ys: range) -> None:

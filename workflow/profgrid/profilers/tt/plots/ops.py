@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from profgrid.cell import natural_key
 from profgrid.reports.chart import Chart, Style
 from profgrid.reports.display_names import display_names
-from profgrid.reports.plot_text import short_names, time_unit
-from profgrid.reports.wording import three_digits, with_params
+from profgrid.reports.parts import grouped
+from profgrid.reports.plot_text import FLAG, time_unit
+from profgrid.reports.value_text import duration_text
+from profgrid.reports.wording import with_params
 from profgrid.warehouse.rows import Rows, query
 
 if TYPE_CHECKING:
@@ -21,8 +23,7 @@ ORDER = 70
 
 MAX_OP_CODES = 12
 CHARTS_ON_PAGE = 6
-MAX_LETTERS = 32
-OTHERS = "all others"
+OTHERS, SUM = "all others", "all ops"
 
 _TIMES = """
 WITH by_op_code AS (
@@ -63,54 +64,31 @@ def gpu_charts(con: DuckDBPyConnection, gpu: str) -> Iterator[Chart]:
         yield Chart(
             name="_".join(filter(None, ("tt_op_time", matrix, params, "synthetic" if beside_real else ""))),
             title=f"Device time by op code: {with_params(matrix, params)} on {display_names(con).gpu(gpu)}",
-            caption="Summed over calls, with devices merged; the median over runs. Host ops are left out. "
-            "The legend sums each version's bars. A hatched version has a partial or stale capture, or a caveat.",
+            caption="Summed over calls, with devices merged; the median over runs. Host ops are left out.",
             data=Rows(rows.columns[3:], values),
             draw=draw,
             synthetic=synthetic,
             detail=index >= CHARTS_ON_PAGE,
+            notes=(
+                "Source: Tenstorrent device time. Totals are of a whole run, not of one operation.",
+                *[f"{FLAG} Its capture is partial or stale, or has a caveat."] * any(row[-1] for row in values),
+            ),
         )
 
 
 def draw(figure: Figure, data: Rows, style: Style) -> None:
-    op_codes = list(dict.fromkeys(data.column("op_code")))
-    versions = sorted(set(data.column("version")), key=natural_key)
-    unit, scale = time_unit([max(data.column("total_ns"))])
-    legend_columns = min(len(versions), 2 if style.paper else 3)
-    legend_in = 0.2 * -(-len(versions) // legend_columns)
-    figure.set_figheight(1.1 + legend_in + len(op_codes) * (0.1 + 0.13 * len(versions)))
-    axes = figure.subplots()
-    thickness = 0.8 / len(versions)
-    short_versions = short_names(versions, MAX_LETTERS)
-    handles, labels = [], []
-    for index, version in enumerate(versions):
-        rows = [row for row in data if row["version"] == version]
-        times = [row["total_ns"] / scale for row in rows]
-        doubtful = rows[0]["doubtful"]
-        bars = axes.barh(
-            [op_codes.index(row["op_code"]) - 0.4 + (index + 0.5) * thickness for row in rows],
-            times,
-            thickness,
-            color=style.colours.get(version),
-            edgecolor="white",
-            linewidth=0.4,
-            hatch="////" if doubtful else None,
-        )
-        handles.append(bars[0])
-        labels.append(
-            f"{short_versions[version]}: {three_digits(sum(times))} {unit}" + (" (caveat)" if doubtful else "")
-        )
-        axes.bar_label(bars, list(map(three_digits, times)), padding=2, fontsize="x-small")
-    for place in range(1, len(op_codes)):
-        axes.axhline(place - 0.5, color="0.8", linewidth=0.5, zorder=0)
-    names = [code.removesuffix("DeviceOperation") or code for code in op_codes]
-    axes.set_yticks(
-        range(len(op_codes)),
-        list(short_names(names if len(set(names)) == len(names) else op_codes, MAX_LETTERS).values()),
-    )
-    axes.set_ylim(len(op_codes) - 0.5, -0.5)
-    axes.margins(x=0.25 if style.paper else 0.1)
-    axes.set_xlabel(f"Device time ({unit})")
-    axes.tick_params(axis="y", length=0)
-    axes.yaxis.grid(False)
-    figure.legend(handles, labels, loc="outside lower center", ncols=legend_columns, frameon=False)
+    from profgrid.reports.drawing import bars, large_study
+    from profgrid.reports.drawing.marks import Mark, Scale
+
+    unit, unit_ns = time_unit(data.column("total_ns"))
+    names = {code: code.removesuffix("DeviceOperation") or code for code in data.column("op_code")}
+    if len(set(names.values())) < len(names):
+        names = {code: code for code in names}
+    marks = []
+    for (version,), rows in grouped(data, "version").items():
+        times = {row["op_code"]: row["total_ns"] / unit_ns for row in rows}
+        mark = partial(Mark, "", version=version, flagged=any(rows.column("doubtful")))
+        marks += [mark(name, value=times.get(code)) for code, name in names.items()]
+        marks.append(mark(SUM, value=sum(times.values()), summary=True))
+    scale = Scale("amount", f"Device time ({unit})", lambda mark: duration_text((mark.value or 0) * unit_ns), "none")
+    (bars.draw_bars if bars.fits(marks, style, scale) else large_study.draw_columns)(figure, marks, style, scale)
