@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from itertools import islice, product
 from pathlib import Path
 
-from cases._studies import CHECKOUT
-from harness import Result, measure, within
+from harness import CHECKOUT, Result, measure, within
 from profgrid.study.config.loading import load_config
 
 _VERSIONS = ("naive", "row_cached", "tiled", "tiled_unroll", "warp_shuffle")

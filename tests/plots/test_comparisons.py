@@ -238,3 +238,10 @@ def test_five_versions_on_five_inputs_fit_a_column_with_one_note_for_what_is_mis
     bars = next(group for group in seen.figure.axes[0].collections if group.get_zorder() == 2)
     expected = [size * (at + 1) for size in range(1, 6) for at in range(5) if (size, at) not in ((3, 2), (2, 3))]
     assert [path.vertices[2, 1] for path in bars.get_paths()] == expected
+
+
+@pytest.mark.parametrize(("runs", "has_whiskers"), [((1, 2, 4), True), ((2,), False)])
+def test_the_time_plot_says_what_its_whiskers_are(study, runs, has_whiskers):
+    study.timing("g", "v1_m", *runs)
+    with study.relations() as con:
+        assert look_at(charts_of(con, "g")["time"]).says("whiskers span the quickest") == has_whiskers

@@ -25,3 +25,12 @@ def test_a_large_search_shows_its_best_settings(study):
         chart = charts_of(con, "g")["tuning_v"]
     assert set(chart.data.column("setting")) == {f"n={n}" for n in range(6, 30)}
     assert "6 of 7 inputs" in chart.notes[1] and "best 24 of 30" in chart.notes[2]
+
+
+def test_a_version_with_one_setting_has_its_tuning_plot_only_on_request(study):
+    for name, ms in {"fixed_m@tile=8": 3, "tuned_m@tile=8": 2, "tuned_m@tile=16": 1}.items():
+        study.timing("g", name, ms)
+    study.configure(tune=["tile"])
+    with study.relations() as con:
+        drawn, every = (charts_of(con, "g", on_request=asked) for asked in (False, True))
+    assert "tuning_tuned" in drawn and "tuning_fixed" in every.keys() - drawn.keys()

@@ -98,6 +98,12 @@ def test_caveats(study, launches, config, record, caveat):
     assert study.ask("SELECT caveat FROM speedups") == [(caveat,)]
 
 
+def test_many_call_counts_are_given_as_a_range(study):
+    for stem, counts in {"a_m": (2, 3, 5, 9), "b_m": (1, 2, 4)}.items():
+        study.write(f"profiles/g/ncu/{stem}.csv", details(*(launch(f"k{n}", 10) for n in counts for _ in range(n))))
+    assert "(a 2 to 9, b 1/2/4)" in study.ask("SELECT caveat FROM speedups")[0][0]
+
+
 def test_a_version_with_a_wrong_result_cannot_win_on_its_trace(study):
     study.write("profiles/g/nsys/a_m.csv", trace(launch("k", 100)))
     study.write("profiles/g/nsys/b_m.csv", trace(launch("k", 1)))

@@ -90,7 +90,7 @@ def _tables(con: DuckDBPyConnection) -> Iterator[str]:
 def _row(mean: Row, ratios: Rows, gpu_is_synthetic: bool, noun: Noun) -> list[str]:
     name = f"  {with_params(mean['version'], mean['params'])}"
     settings = (mean["settings"] or "").split("; ")
-    setting = "; ".join(settings) if len(settings) <= 2 else f"{len(settings)}, by {noun.one}: see tuning.csv"
+    setting = "; ".join(settings) if len(settings) <= 2 else f"varies by {noun.one}: see tuning.csv"
     if mean["ending"]:
         return [name, MISSING, MISSING, mean["ending"], "", ""]
     if mean["geomean"] is None:

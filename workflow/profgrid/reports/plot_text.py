@@ -98,6 +98,12 @@ def source_note(data: Rows) -> str:
     return f"Sources, which measure different things: {listed(f'{source_name(one)} ({one})' for one in sources)}."
 
 
+def whisker_note(data: Rows) -> str:
+    """To follow `source_note`, as a picture travels without its caption."""
+    has_whiskers = any(row["duration_ns"] and row["min_ns"] < row["max_ns"] for row in data)
+    return " Medians; whiskers span the quickest and the slowest run." * has_whiskers
+
+
 def caveat_notes(con: DuckDBPyConnection, data: Rows, value: str) -> tuple[str, ...]:
     """The commonest caveats of the rows that have a `value`. One that several versions have is said once."""
     shown = [row["caveat"] for row in data if row[value] is not None]

@@ -183,11 +183,16 @@ def caveats_between(old: Times, new: Times, names: tuple[str, str]) -> tuple[Cav
         before, after = _calls_per_operation(old), _calls_per_operation(new)
         shared_differ = any(after.get(kernel, calls) != calls for kernel, calls in before.items())
         if shared_differ or set(before.values()) != set(after.values()):
-            counts = ["/".join(map(str, sorted({k["calls"] for k in side.kernel_calls or ()}))) for side in (old, new)]
+            counts = [_counts_text(side) for side in (old, new)]
             text = f"calls per kernel differ ({names[0]} {counts[0]}, {names[1]} {counts[1]}) and `iterations` is unset"
             remedy = "set each version's `iterations` in the config, so that times are of one operation"
             caveats.append(Caveat("calls_differ", text, remedy))
     return tuple(caveats)
+
+
+def _counts_text(times: Times) -> str:
+    counts = sorted({kernel["calls"] for kernel in times.kernel_calls or ()})
+    return "/".join(map(str, counts)) if len(counts) <= 3 else f"{counts[0]} to {counts[-1]}"
 
 
 def _calls_per_operation(times: Times) -> dict[str, float]:

@@ -78,7 +78,7 @@ def _chart(
         data=data,
         draw=partial(_draw, axis=axis),
         synthetic=part.synthetic,
-        notes=(plot_text.source_note(data), *notes),
+        notes=(plot_text.source_note(data) + plot_text.whisker_note(data), *notes),
     )
 
 

@@ -86,7 +86,7 @@ def _chart(con: DuckDBPyConnection, part: Part, means: Rows | None, parameter: s
 def _chart_of(con: DuckDBPyConnection, part: Part, shown: list[Rows], axis: sizes.Axis, *remarks: str) -> Chart:
     overall, parameter = "geomean" in shown[0].columns, sizes.axis_name(axis)
     data = Rows(shown[0].columns, [row for panel in shown[:MAX_PANELS] for row in panel.values])
-    notes = [plot_text.source_note(data), *remarks]
+    notes = [plot_text.source_note(data) + ("" if overall else plot_text.whisker_note(data)), *remarks]
     if len(shown) > MAX_PANELS:
         notes.append(f"The first {MAX_PANELS} of {len(shown):,} panels; cells.csv has every time.")
     if not overall:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from profgrid.reports import plot_text
-from profgrid.reports.chart import Chart, OnRequest, Style
+from profgrid.reports.chart import MAX_ROWS, Chart, OnRequest, Style
 from profgrid.reports.parts import by_origin, with_gaps
 from profgrid.reports.value_text import duration_text
 from profgrid.warehouse.rows import Rows, query
@@ -31,6 +31,7 @@ def gpu_charts(con: DuckDBPyConnection, gpu: str | None) -> Iterator[Chart | OnR
     for part in by_origin(query(con, TIMES, gpu), "duration_ns"):
         gpus = part.distinct("gpu")
         twin = gpu is None and len(gpus) == 1  # of that GPU's own plot
+        small = len(part.data) <= MAX_ROWS * min(len(gpus), 3)  # a large study has dots alone
         yield Chart(
             name=f"time{part.suffix}",
             title=f"{plot_text.time_name(part.data)}{plot_text.where(con, part.data)}",
@@ -41,7 +42,7 @@ def gpu_charts(con: DuckDBPyConnection, gpu: str | None) -> Iterator[Chart | OnR
             synthetic=part.synthetic,
             detail=twin,
             notes=(
-                plot_text.source_note(part.data),
+                plot_text.source_note(part.data) + plot_text.whisker_note(part.data) * small,
                 *plot_text.caveat_notes(con, part.data, "duration_ns"),
                 *plot_text.missing_notes(con, with_gaps(part.data), "duration_ns"),
             ),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from profgrid.cell import natural_key
 from profgrid.reports import plot_text
-from profgrid.reports.chart import Chart, Style
+from profgrid.reports.chart import Chart, OnRequest, Style
 from profgrid.reports.display_names import display_names
 from profgrid.reports.parts import by_origin, grouped
 from profgrid.reports.value_text import duration_text
@@ -34,14 +34,17 @@ _SETTINGS = """
 """
 
 
-def gpu_charts(con: DuckDBPyConnection, gpu: str) -> Iterator[Chart]:
+def gpu_charts(con: DuckDBPyConnection, gpu: str) -> Iterator[Chart | OnRequest]:
     names = display_names(con)
     for part in by_origin(query(con, _SETTINGS, gpu), "duration_ns"):
         versions = {name: rows for (name,), rows in grouped(part.data, "version").items()}
-        for number, (version, rows) in enumerate(versions.items()):
+        shown = 0
+        for version, rows in versions.items():
             if not any(rows.column("duration_ns")):
                 continue
             data, notes = _fitted(rows)
+            had_choice = len(set(rows.column("setting"))) > 1
+            shown += had_choice
             yield Chart(
                 name=f"tuning{part.suffix}_{version}",
                 title=f"Settings of {names.version(version)}: {names.gpu(gpu)}",
@@ -50,9 +53,9 @@ def gpu_charts(con: DuckDBPyConnection, gpu: str) -> Iterator[Chart]:
                 data=data,
                 draw=_draw,
                 synthetic=part.synthetic,
-                detail=number >= MAX_VERSIONS,
+                detail=shown > MAX_VERSIONS or not had_choice,
                 notes=(plot_text.source_note(data), *notes),
-            )
+            ).on_request(not had_choice)
 
 
 def _fitted(rows: Rows) -> tuple[Rows, list[str]]:

@@ -43,7 +43,7 @@ SELECT
             'no_time', 'no time: no kernel matches `kernels`, or one has no duration',
             'check `kernels` against the names in the relation kernels'
         )]
-        ELSE [internal.caveat('no_time', 'no time: no capture holds one', 'add a timing run or a trace')]
+        ELSE [internal.caveat('no_time', 'no time: its captures time no kernel or operation', 'add a timing run or a trace')]
     END AS caveats,
     coalesce(t.device_name, n.device_name) AS device_name,
     coalesce(t.origin, n.origin) AS origin,
