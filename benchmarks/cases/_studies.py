@@ -9,10 +9,11 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import profgrid
-from harness import CHECKOUT
+from harness import CHECKOUT, Cost, measure_call, median_of, pipeline
 from profgrid import vendor
 from profgrid.errors import ProfgridError
 
@@ -73,6 +74,22 @@ def todays_loop(reports: Sequence[Path]) -> None:
             )
         if len(list(csv.reader(printed.stdout.splitlines()))) < 2:
             raise RuntimeError(f"{command[0]} printed no table for {report}")
+
+
+def loop_and_tables(study: Path, reports: Sequence[Path]) -> tuple[Cost, Cost]:
+    """The loop, and the median of three fresh runs of `tables`. They alternate, as the machine's speed drifts."""
+    thirds, runs = [], []
+    for start in range(3):
+        thirds.append(measure_call(partial(todays_loop, reports[start::3])))
+        forget_results(study)
+        runs.append(pipeline(study, "tables"))
+    loop = Cost(sum(third.seconds for third in thirds), sum(third.cpu_seconds for third in thirds))
+    return loop, median_of(3, runs.pop)
+
+
+def forget_results(study: Path) -> None:
+    for derived in (study / "results", study / ".snakemake", *study.glob("profiles/*/reports")):
+        shutil.rmtree(derived, ignore_errors=True)
 
 
 def check_all_read(study: Path, count: int) -> None:

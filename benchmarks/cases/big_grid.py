@@ -1,10 +1,9 @@
 """3 GPUs × 10 versions × 100 matrices, synthetic, under three tools: the reports, and a run with nothing to do."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from cases._studies import check_all_read, synthetic_grid
+from cases._studies import check_all_read, forget_results, synthetic_grid
 from harness import Result, median_of, one_rule_snakefile, pipeline, under_mb, within
 
 
@@ -14,8 +13,7 @@ def run(work: Path, scale: float) -> Iterator[Result]:
     synthetic_grid(study, 3, 10, matrices)
     captures = 3 * 10 * matrices * 3
     tables = pipeline(study, "tables")
-    for derived in (study / "results", study / ".snakemake", *study.glob("profiles/*/reports")):
-        shutil.rmtree(derived)
+    forget_results(study)
     reports = pipeline(study, "reports")
     check_all_read(study, captures)
     title = f"`reports` for 3 GPUs × 10 versions × {matrices} matrices"

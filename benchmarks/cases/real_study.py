@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from cases._studies import check_all_read, place, todays_loop
-from harness import Result, faster, measure_call, pipeline
+from cases._studies import check_all_read, loop_and_tables, place
+from harness import Result, faster
 
 
 def run(work: Path, scale: float) -> Iterator[Result]:
@@ -19,6 +19,5 @@ def run(work: Path, scale: float) -> Iterator[Result]:
         for copy in range(max(1, round(10 * scale)))
     ]
     counts = " and ".join(f"{sum(path.parent.name == tool for path in reports)} {tool}" for tool in ("ncu", "nsys"))
-    loop = measure_call(lambda: todays_loop(reports))
-    yield faster(f"`tables` on {counts} real reports", "loop", loop, pipeline(work, "tables"), 4)
+    yield faster(f"`tables` on {counts} real reports", "loop", *loop_and_tables(work, reports), 4)
     check_all_read(work, len(reports))
