@@ -92,7 +92,8 @@ def test_ctrl_c_lets_the_fork_tidy_up(study, server):
     assert [path for path in study.root.glob("results/state/scratch/*") if path.is_dir()]
     for process in (job.client, server, *server.children()):
         process.send_signal(signal.SIGINT)
-    assert job.ending() == (130, "")
+    status, said = job.ending()
+    assert status == 130 and said.startswith("profgrid: interrupted")
     assert not [path for path in study.root.glob("results/state/scratch/*") if path.is_dir()]
 
 

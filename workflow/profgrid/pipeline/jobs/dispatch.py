@@ -43,5 +43,6 @@ def run_job(name: str, settings: str | None = None, *files: str) -> int:
         print(f"profgrid: {as_fault(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
+        print("profgrid: interrupted; the same command goes on from here.", file=sys.stderr)
         return 130
     return 0
