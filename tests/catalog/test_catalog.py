@@ -125,6 +125,15 @@ def test_names_pass_with_a_warning_when_they_cannot_be_checked(ncu):
     assert "not checked" in resolution.warnings[0]
 
 
+def test_a_listing_that_dies_is_asked_for_again(ncu, tmp_path):
+    flaky = tmp_path / "ncu"
+    flaky.write_text(f'#!/bin/sh\nmkdir "$0.died" 2>/dev/null && echo Chip ga104 && exit 139\nexec "{ncu}" "$@"\n')
+    flaky.chmod(0o755)
+    resolution = resolve(flaky, "ga104", selected(None))
+    assert (tmp_path / "ncu.died").exists()
+    assert (resolution.names, resolution.warnings) == (["dram__bytes.sum"], [])
+
+
 def test_an_unknown_device_has_no_chip():
     assert chip_of((99, 0), "a GPU") is None
     assert chip_of((7, 5), "NVIDIA GeForce GTX 1660") == "tu116"

@@ -152,11 +152,14 @@ def _collection(ncu: Path, chip: str, kind: str) -> tuple[str, ...]:
 
 @cache
 def _query(ncu: Path, chip: str, *options: str) -> tuple[str, ...]:
-    finished = _run(ncu, "--query-metrics", "--chips", chip, *options)
+    arguments = "--query-metrics", "--chips", chip, *options
+    finished = _run(ncu, *arguments)
+    if finished.returncode and finished.stdout.startswith("Chip "):  # on rare occasions, 2025.3 dies within a listing
+        finished = _run(ncu, *arguments)
     names = tuple(_LISTED_NAME.findall(finished.stdout))
     if finished.returncode or not (names or "==WARNING==" in finished.stdout or "Chip " in finished.stdout):
         said = (finished.stdout + finished.stderr).strip().partition("\n")[0].removeprefix("==ERROR== ")
-        raise _QueryFailed(f"ncu said {said[:200]!r}" if said else f"ncu listed none (exit {finished.returncode})")
+        raise _QueryFailed(f"ncu {f'said {said[:200]!r}' if said else 'listed none'} (exit {finished.returncode})")
     return names
 
 
