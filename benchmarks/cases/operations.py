@@ -12,11 +12,8 @@ from harness import FIRST_RELEASE, Cost, Result, export, in_turns, pipeline, und
 
 def run(work: Path, scale: float) -> Iterator[Result]:
     operations = max(1, round(LAUNCHES * scale / LAUNCHES_PER_RANGE))
-    launches, trace, release = (
-        operations * LAUNCHES_PER_RANGE,
-        work / "trace.sqlite",
-        export(FIRST_RELEASE, work / "old"),
-    )
+    launches, trace = operations * LAUNCHES_PER_RANGE, work / "trace.sqlite"
+    release = export(FIRST_RELEASE, work / "old")
     write_export(program("nsys"), trace, launches, with_ranges=True)
 
     def tables(study: Path, config: str, checkout: Path | None = None) -> Cost:

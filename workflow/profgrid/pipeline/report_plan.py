@@ -42,11 +42,8 @@ class ReportPlan:
         self._plan, self._study, self._converted = plan, plan.study, converted
         self.folders = {gpu: self._report_folder(gpu) for gpu in plan.shards}
         self.gpu_csvs, self.study_csvs = (list(report_queries(scope)) for scope in ("gpu", "study"))
-        self.headline_plots = [
-            "speedup",
-            "time",
-            *["throughput"] * bool(plan.study.config.flops or plan.study.config.bytes),
-        ]
+        has_work = plan.study.config.flops or plan.study.config.bytes
+        self.headline_plots = [name for name in plots.HEADLINES if has_work or name != "throughput"]
         self.plot_names = plot_names()
         self._query_files = find_queries(plan.study.root)
         self.queries = [name for name in self._query_files if self._can_name_a_csv(name)]

@@ -1,6 +1,10 @@
 """Opening a profiler's SQLite file without changing it, or anything beside it."""
 
+import sqlite3
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
+
+MAX_TEXT_BYTES = 16 << 20
 
 _SIGNATURE = b"SQLite format 3\0"
 
@@ -14,6 +18,14 @@ def schema_bytes(path: Path) -> bytes:
 def read_only_uri(path: Path) -> str:
     # `immutable` keeps SQLite from making lock and journal files beside it.
     return f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+
+
+def open_for_reading(path: Path) -> AbstractContextManager[sqlite3.Connection]:
+    """For a file that may be damaged: its text need not be UTF-8, and no value may pass MAX_TEXT_BYTES."""
+    connection = sqlite3.connect(read_only_uri(path), uri=True)
+    connection.text_factory = lambda text: text.decode(errors="backslashreplace")
+    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_TEXT_BYTES)
+    return closing(connection)
 
 
 def missing_bytes(path: Path) -> int:

@@ -29,6 +29,11 @@ def csv_cell(value: Any) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that `csv_cell` puts before a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
 def write_csv(stream: IO[str], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     stream.writelines((",".join(map(csv_cell, row)) or '""') + "\n" for row in chain([columns], rows))
 

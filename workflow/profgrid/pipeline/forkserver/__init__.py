@@ -12,4 +12,4 @@ STARTED = b"+"  # the server's first reply; the second is the job's status, in d
 
 def address(folder: str) -> str:
     """Named for the process group: Ctrl-C must reach the fork, and a job under Slurm must stay in its allocation."""
-    return os.path.join(folder, str(os.getpgrp()))  # noqa: PTH118
+    return f"{folder}/{os.getpgrp()}"

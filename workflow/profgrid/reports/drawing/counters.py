@@ -13,10 +13,20 @@ from matplotlib.transforms import Bbox
 from profgrid.cell import DEFAULT_MATRIX, natural_key
 from profgrid.reports.chart import Style
 from profgrid.reports.drawing.axes import add_panels, log_limits, set_log
-from profgrid.reports.drawing.lettering import INK, MUTED, SHAPES, add_legend, key, legible, line_in, width_in
+from profgrid.reports.drawing.lettering import (
+    INK,
+    MUTED,
+    SHAPES,
+    add_legend,
+    caveat_key,
+    key,
+    legible,
+    line_in,
+    width_in,
+)
 from profgrid.reports.drawing.marks import add_dots
 from profgrid.reports.parts import grouped
-from profgrid.reports.plot_text import FLAG, case_name
+from profgrid.reports.plot_text import case_name
 from profgrid.reports.wording import clipped, three_digits
 from profgrid.warehouse.rows import Rows
 
@@ -85,7 +95,7 @@ def _keys(data: Rows, style: Style) -> tuple[dict[str, str], dict[str, Artist]]:
     if inputs != [DEFAULT_MATRIX]:
         keys |= {f"{name} ": key(MUTED, shape) for name, shape in shapes.items()}  # a version may have its name
     if any(data.column("caveat")) or not all(data.column("timed")):
-        keys[f"hollow: caveat {FLAG}"] = key(MUTED, "o", markerfacecolor="white")
+        keys |= caveat_key()
     return shapes, keys
 
 

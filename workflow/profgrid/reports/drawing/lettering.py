@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -10,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from profgrid.reports.plot_text import short_names
+from profgrid.reports.plot_text import FLAG, short_names
 from profgrid.reports.value_text import one_line
 
 INK = "#1a1a1a"
@@ -74,6 +75,15 @@ def line_in() -> float:
 
 def key(colour: str, shape: str = "s", **look: Any) -> Line2D:
     return Line2D([], [], **{"color": colour, "marker": shape, "linestyle": "", "markersize": 6, **look})
+
+
+def caveat_key() -> dict[str, Line2D]:
+    """The legend's entry for hollow dots."""
+    return {f"hollow: caveat {FLAG}": key(MUTED, "o", markerfacecolor="white")}
+
+
+def shapes_of(names: Iterable[str]) -> dict[str, str]:
+    return dict(zip(names, cycle(SHAPES)))
 
 
 def add_legend(figure: Figure, entries: Mapping[str, Artist]) -> float:

@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 
 from profgrid.reports.chart import Style
 from profgrid.reports.drawing.axes import add_panels, log_limits, set_log, set_ticks, shape_of
-from profgrid.reports.drawing.lettering import INK, MUTED, SHAPES, add_legend, key, legible
+from profgrid.reports.drawing.lettering import INK, add_legend, caveat_key, key, legible, shapes_of
 from profgrid.reports.drawing.marks import Mark, add_dots, extremes, in_order
-from profgrid.reports.plot_text import FLAG
 from profgrid.reports.wording import clipped
 
 
@@ -21,13 +20,10 @@ def draw_lines(
 ) -> None:
     """`names` are of the axes."""
     marks = [mark for _, mark in points]
-    shapes = {
-        version: SHAPES[index % len(SHAPES)]
-        for index, version in enumerate(style.in_order(mark.version for mark in marks))
-    }
+    shapes = shapes_of(style.in_order(mark.version for mark in marks))
     keys: dict[str, Artist] = {name: key(style.colours[name], shape) for name, shape in shapes.items()}
     if any(mark.flagged and mark.value for mark in marks):
-        keys[f"hollow: caveat {FLAG}"] = key(MUTED, "o", markerfacecolor="white")
+        keys |= caveat_key()
     panels = in_order(mark.panel for mark in marks)
     _, columns = shape_of(len(panels), 2 if style.paper else 3)
     height_in = (1.1 if style.paper else 2.0) * (1.6 if len(panels) <= columns else 1)

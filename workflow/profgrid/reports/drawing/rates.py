@@ -13,10 +13,18 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from profgrid.reports.chart import Style
 from profgrid.reports.drawing.axes import add_panels, log_limits, log_ticks, set_log, set_ticks
-from profgrid.reports.drawing.lettering import INK, MUTED, SHAPES, add_legend, key, labels, legible, width_in
+from profgrid.reports.drawing.lettering import (
+    INK,
+    add_legend,
+    caveat_key,
+    key,
+    labels,
+    legible,
+    shapes_of,
+    width_in,
+)
 from profgrid.reports.drawing.lines import set_x
 from profgrid.reports.drawing.marks import Mark, add_boxes, add_dots, in_order
-from profgrid.reports.plot_text import FLAG
 from profgrid.reports.wording import clipped
 
 MAX_LINEAR_RANGE = 5  # from the best rate to the peak; past it the lines would lie on the floor
@@ -36,17 +44,14 @@ class RatePanel(NamedTuple):
 def draw_rates(figure: Figure, panels: Sequence[RatePanel], style: Style, x_name: str | None) -> None:
     """With no `x_name`, each input gets a group of bars."""
     marks = [mark for panel in panels for _, mark in panel.points]
-    shapes = {
-        version: SHAPES[index % len(SHAPES)]
-        for index, version in enumerate(style.in_order(mark.version for mark in marks))
-    }
+    shapes = shapes_of(style.in_order(mark.version for mark in marks))
     keys: dict[str, Artist] = {
         name: key(style.colours[name], shape if x_name else "s") for name, shape in shapes.items()
     }
     if any(panel.peak for panel in panels):
         keys["device's peak"] = key(INK, "", linestyle="--", linewidth=0.9)
     if any(mark.flagged and mark.value for mark in marks):
-        keys[f"hollow: caveat {FLAG}"] = key(MUTED, "o", markerfacecolor="white")
+        keys |= caveat_key()
     columns = 1 if style.paper and len(panels) <= 2 else min(len(panels), 2)
     height_in = (0.95 if style.paper else 1.9) * (1.5 if len(panels) <= columns else 1)
     groups = [in_order(mark.group for _, mark in panel.points) for panel in panels]

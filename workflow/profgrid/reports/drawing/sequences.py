@@ -9,20 +9,19 @@ from matplotlib.figure import Figure
 
 from profgrid.reports.chart import Style
 from profgrid.reports.drawing.axes import add_panels, log_limits, set_log, shape_of
-from profgrid.reports.drawing.lettering import INK, MUTED, SHAPES, add_legend, key, legible
+from profgrid.reports.drawing.lettering import INK, add_legend, caveat_key, key, legible, shapes_of
 from profgrid.reports.drawing.marks import Mark, add_dots, extremes, in_order
-from profgrid.reports.plot_text import FLAG
 from profgrid.reports.wording import clipped
 
 
 def draw_sequences(figure: Figure, points: Sequence[tuple[int, Mark]], style: Style, names: tuple[str, str]) -> None:
     """A mark's `group` labels its step, and its `version` names its series. `names` are of the axes."""
     marks = [mark for _, mark in points]
-    shapes = {name: SHAPES[at % len(SHAPES)] for at, name in enumerate(in_order(mark.version for mark in marks))}
+    shapes = shapes_of(in_order(mark.version for mark in marks))
     colours = {name: style.colours.get(name, INK) for name in shapes}
     keys: dict[str, Artist] = {name: key(colours[name], shape) for name, shape in shapes.items() if name}
     if any(mark.flagged and mark.value for mark in marks):
-        keys[f"hollow: caveat {FLAG}"] = key(MUTED, "o", markerfacecolor="white")
+        keys |= caveat_key()
     labels = {place: legible(clipped(mark.group, 18)) for place, mark in sorted(points, key=lambda point: point[0])}
     panels = in_order(mark.panel for mark in marks)
     rows, columns = shape_of(len(panels), 2)

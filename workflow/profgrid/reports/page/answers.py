@@ -11,6 +11,7 @@ from profgrid.reports.display_names import display_names
 from profgrid.reports.leader import Contest, left_out_text, load_ranks
 from profgrid.reports.page.fixes import Fix, caveat_fixes, run_fixes
 from profgrid.reports.parts import caveats_behind, input_noun
+from profgrid.reports.plot_text import listed
 from profgrid.reports.wording import counted, interval_text, ratio_text, some_of, with_params
 from profgrid.tools import TOOLS
 from profgrid.warehouse.comparison import MIN_RUNS
@@ -134,8 +135,7 @@ class _Writer:
             return ""
         (word, count), *rest = counts
         parts = [f"{word} on {counted(count, *self._noun)}", *(f"{word} on {count:,}" for word, count in rest)]
-        listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-        return f"Against {self._label(best['baseline'])}, {self._label(best['version'])} is {listed}."
+        return f"Against {self._label(best['baseline'])}, {self._label(best['version'])} is {listed(parts)}."
 
     def _runner_up(self, best: Row, second: Row, own: list[Row]) -> list[str]:
         first, other = self._label(best["version"]), self._label(second["version"])

@@ -1,7 +1,6 @@
 """The CSVs of the user's own queries, as tables."""
 
 import csv
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,14 +11,13 @@ from markupsafe import escape
 
 from profgrid.reports.csvs import query_error
 from profgrid.reports.page.table import Column, Field, Row, Table
+from profgrid.reports.value_text import unguarded
 from profgrid.reports.wording import MISSING
 
 MAX_ROWS = 1_000
 MAX_COLUMNS = 60
 MAX_BYTES = 1_000_000  # of all their tables
 _MARKUP_BYTES = 30  # around one field
-
-_GUARD = re.compile(r"\A'(?=\s*[=+\-@]|[\t\r])")
 
 
 def query_tables(files: Sequence[Path], has_synthetic: bool) -> list[Table]:
@@ -44,8 +42,8 @@ def _read(file: Path, name: str, caption: str) -> Table:
     csv.field_size_limit(sys.maxsize)
     with file.open(encoding="utf-8", errors="replace", newline="") as stream:
         lines = csv.reader(stream)
-        header = list(map(_unguarded, next(lines, [])))
-        values = [list(map(_unguarded, line[:MAX_COLUMNS])) for line in islice(lines, MAX_ROWS)]
+        header = list(map(unguarded, next(lines, [])))
+        values = [list(map(unguarded, line[:MAX_COLUMNS])) for line in islice(lines, MAX_ROWS)]
         total = len(values) + sum(1 for _ in lines)
     if len(header) > MAX_COLUMNS:
         caption += f" Only the first {MAX_COLUMNS} of its {len(header):,} columns are here."
@@ -58,11 +56,6 @@ def _read(file: Path, name: str, caption: str) -> Table:
         (dict(zip(header, line, strict=False)), list(map(_field, columns, line))) for line in values
     ]
     return Table(name, file.stem, caption, columns, rows, total)
-
-
-def _unguarded(text: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it. A download gets that back."""
-    return _GUARD.sub("", text)
 
 
 def _is_number(text: str) -> bool:

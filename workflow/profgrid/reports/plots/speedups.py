@@ -76,13 +76,13 @@ def _intervals(con: DuckDBPyConnection, part: Part, detail: bool) -> Chart:
         intervals = "No intervals: they need five runs."
     elif bare:
         intervals = f"Lines are 95% intervals; too few runs for {counted(bare, 'ratio')}."
-    shown = display_names(con).shown(part.data)
+    shown, grid = display_names(con).shown(part.data), with_gaps(part.data)
     return Chart(
         name=f"speedup{part.suffix}",
         title=f"{_label(shown)}{plot_text.where(con, part.data)}",
         caption="The baseline's median time ÷ the version's; over 1× is faster. "
         "A geometric mean leaves out the inputs that are missing or have a caveat.",
-        data=with_gaps(part.data),
+        data=grid,
         draw=_draw_intervals,
         synthetic=part.synthetic,
         detail=detail,
@@ -90,7 +90,7 @@ def _intervals(con: DuckDBPyConnection, part: Part, detail: bool) -> Chart:
             f"{plot_text.source_note(part.data)} {intervals}",
             *_baseline_notes(shown),
             *plot_text.caveat_notes(con, part.data, "speedup"),
-            *plot_text.missing_notes(con, with_gaps(part.data), "speedup"),
+            *plot_text.missing_notes(con, grid, "speedup"),
         ),
     )
 

@@ -29,7 +29,7 @@ TIMES = """
 
 def gpu_charts(con: DuckDBPyConnection, gpu: str | None) -> Iterator[Chart | OnRequest]:
     for part in by_origin(query(con, TIMES, gpu), "duration_ns"):
-        gpus = part.distinct("gpu")
+        gpus, grid = part.distinct("gpu"), with_gaps(part.data)
         twin = gpu is None and len(gpus) == 1  # of that GPU's own plot
         small = len(part.data) <= MAX_ROWS * min(len(gpus), 3)  # a large study has dots alone
         yield Chart(
@@ -37,14 +37,14 @@ def gpu_charts(con: DuckDBPyConnection, gpu: str | None) -> Iterator[Chart | OnR
             title=f"{plot_text.time_name(part.data)}{plot_text.where(con, part.data)}",
             caption="The median over runs; lower is better. A whisker spans the quickest and the slowest run. "
             "A profiler's time is how long kernels were running in one operation; overlap counts once.",
-            data=with_gaps(part.data),
+            data=grid,
             draw=partial(draw, across=len(gpus) > 1),
             synthetic=part.synthetic,
             detail=twin,
             notes=(
                 plot_text.source_note(part.data) + plot_text.whisker_note(part.data) * small,
                 *plot_text.caveat_notes(con, part.data, "duration_ns"),
-                *plot_text.missing_notes(con, with_gaps(part.data), "duration_ns"),
+                *plot_text.missing_notes(con, grid, "duration_ns"),
             ),
         ).on_request(twin)
 

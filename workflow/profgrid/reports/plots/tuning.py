@@ -86,7 +86,7 @@ def _draw(figure: Figure, data: Rows, style: Style) -> None:
         shape_of,
         value_label,
     )
-    from profgrid.reports.drawing.lettering import MUTED, add_legend, key, labels, letter_in, line_in
+    from profgrid.reports.drawing.lettering import MUTED, add_legend, caveat_key, key, labels, letter_in, line_in
     from profgrid.reports.drawing.marks import add_dots, add_stripes
 
     colour = style.colours[data.column("version")[0]]
@@ -96,7 +96,7 @@ def _draw(figure: Figure, data: Rows, style: Style) -> None:
     _, columns = shape_of(len(cases), 1 if style.paper and max(map(len, settings)) > 12 else 2 if style.paper else 3)
     keys = {"chosen": key(colour, "*", markersize=9), "tried": key(colour, "o", markersize=4)}
     if any(data.column("caveat")):
-        keys[f"hollow: caveat {plot_text.FLAG}"] = key(MUTED, "o", markerfacecolor="white")
+        keys |= caveat_key()
     titles = [plot_text.case_name(rows[0]) for rows in cases]
     grid = add_panels(figure, titles, columns, 1.1 * line_in() * len(settings), add_legend(figure, keys))
     limits = log_limits([1, 1.1, *data.column("times_the_best")], 0.08)

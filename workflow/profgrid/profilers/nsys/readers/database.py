@@ -6,7 +6,7 @@ import sqlite3
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from profgrid.errors import UnreadableCapture
-from profgrid.readers.sqlite import missing_bytes, read_only_uri
+from profgrid.readers.sqlite import missing_bytes, open_for_reading, read_only_uri
 
 KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL"
 COPIES = "CUPTI_ACTIVITY_KIND_MEMCPY"
@@ -55,8 +55,6 @@ COLUMNS = {
 # A global id is a machine, a process and a thread; the last two have 24 bits each.
 ID_BITS = 24
 ID_MASK = (1 << ID_BITS) - 1
-
-MAX_TEXT_BYTES = 16 << 20
 
 CHUNK_ROWS = 1 << 15
 
@@ -163,9 +161,7 @@ def open_export(path: Path, source: Path) -> Iterator[Export]:
     if shortfall := missing_bytes(path):
         raise _damaged(source, f"it lacks its last {shortfall:,} bytes")
     try:
-        with closing(sqlite3.connect(read_only_uri(path), uri=True)) as connection:
-            connection.text_factory = lambda text: text.decode(errors="backslashreplace")
-            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_TEXT_BYTES)
+        with open_for_reading(path) as connection:
             yield Export(connection, path, source)
     except (sqlite3.DatabaseError, UnicodeDecodeError, adbc.Error, pa.ArrowInvalid) as error:
         if code := _DISK_FAULTS.get(getattr(error, "sqlite_errorcode", 0)):

@@ -3,15 +3,14 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from profgrid.errors import UnreadableCapture
 from profgrid.profilers.rocprof.readers.records import Record, Records, direction, in_blocks
-from profgrid.readers.sqlite import missing_bytes, read_only_uri
+from profgrid.readers.sqlite import missing_bytes, open_for_reading
 
-_MAX_TEXT_BYTES = 16 << 20
 _WHEN = {"start_ns": "start", "duration_ns": "duration"}
 _PLACE = {"process": "pid", "thread": "tid"}
 _CALL = {"guid": "guid", "stack_id": "stack_id"}  # these tie a launch or copy to its host call
@@ -79,9 +78,7 @@ def _ranges(path: Path) -> Iterator[Record]:
 def _select(path: Path, view: str, columns: dict[str, str], where: str = "true") -> Iterator[Record]:
     """A column that this schema lacks is NULL, and a view that it lacks has no rows."""
     try:
-        with closing(sqlite3.connect(read_only_uri(path), uri=True)) as connection:
-            connection.text_factory = lambda text: text.decode(errors="backslashreplace")
-            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_TEXT_BYTES)
+        with open_for_reading(path) as connection:
             if not (present := {name for _, name, *_ in connection.execute(f"PRAGMA table_info({view})")}):
                 return
             chosen = ", ".join(f'"{name}"' if name in present else "NULL" for name in columns.values())
